@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.sparse import csr_array
 
 from fusionbench.metrics.counts import Bools, Ints
 from fusionbench.scoring.corpus import Corpus, Numbered
@@ -34,10 +34,11 @@ class CopyFinder:
         self._runs, self._lemmas = _Index(corpus, _runs), _Index(corpus, _lemmas)
         holders = self._lemmas.holders
         common = np.diff(holders.indptr) > max(COMMON_RECIPES, COMMON_SHARE * holders.shape[1])
-        self._holders_of_rare = diags_array(~common, dtype=np.int32, format="csr") @ holders
-        self._only_common = eye_array(len(common), dtype=np.int32, format="csc")[:, common].tocsr()
-        self._common_in_recipe = holders[common].T.astype(bool).toarray(order="C")
+        self._is_common, self._common_in_recipe = common, holders[common].T.astype(bool).toarray(order="C")
         self._rare_in_recipe = self._lemmas.sizes - self._common_in_recipe.sum(axis=1)
+        # No count of shared lemmas exceeds the recipe's own, and a small type counts several times as fast.
+        self._count = np.min_scalar_type(int(self._rare_in_recipe.max(initial=0)))
+        self._rare_of_recipes = holders[~common].T.astype(self._count).tocsr()
 
     def copied(self, texts: Numbered, own: Ints) -> Bools:
         """Return whether each text is a copy. None is compared with the recipe whose number it has in `own`."""
@@ -52,23 +53,28 @@ class CopyFinder:
     def _in_order(self, texts: Numbered) -> tuple[Ints, Ints]:
         """Return the texts and recipes that share over a third of the runs of the shorter of the two."""
         has, sizes = self._runs.look_up(texts)
-        text, recipe, shared = _entries(has @ self._runs.holders)
+        pairs = (has @ self._runs.holders).tocoo()
+        text, recipe, shared = pairs.row, pairs.col, pairs.data
         found = (3 * shared > np.minimum(sizes[text], self._runs.sizes[recipe])) & (shared >= LEAST_RUNS)
         return text[found], recipe[found]
 
     def _in_any_order(self, texts: Numbered) -> tuple[Ints, Ints]:
         """Return the texts and recipes that share over half of all their lemmas, or nearly all of the shorter's."""
         has, sizes = self._lemmas.look_up(texts)
-        common = (has @ self._only_common).toarray() > 0
-        # Rare lemmas come first: they rule out nearly every recipe, and take a tenth of the work.
-        text, recipe, shared = _entries(has @ self._holders_of_rare)
-        near = 2 * shared >= np.minimum((sizes - common.sum(axis=1))[text], self._rare_in_recipe[recipe])
-        text, recipe = text[near], recipe[near]
-        shared = shared[near] + (common[text] & self._common_in_recipe[recipe]).sum(axis=1)
+        common = has[:, self._is_common].toarray() > 0
+        # Rare lemmas come first, because they rule out nearly every recipe.
+        by_recipe = self._rare_of_recipes @ has[:, ~self._is_common].T.astype(self._count).toarray(order="C")
+        needed = np.minimum.outer(self._half(self._rare_in_recipe), self._half(sizes - common.sum(axis=1)))
+        recipe, text = np.divmod(np.flatnonzero(by_recipe >= needed), texts.texts)
+        shared = by_recipe[recipe, text] + (common[text] & self._common_in_recipe[recipe]).sum(axis=1)
         ours, theirs = sizes[text], self._lemmas.sizes[recipe]
         alike = 2 * shared > ours + theirs - shared
         contained = shared > MOST_OF_SHORTER * np.minimum(ours, theirs) + BEYOND_CHANCE
         return text[alike | contained], recipe[alike | contained]
+
+    def _half(self, counts: Ints) -> Ints:
+        """Return half of each count, rounded up, and at least 1."""
+        return np.clip((counts + 1) // 2, 1, np.iinfo(self._count).max).astype(self._count)
 
 
 class _Index:
@@ -124,7 +130,3 @@ def _split(pairs: NDArray[np.uint64]) -> tuple[_Keys, Ints]:
 
 def _is_new(ascending: NDArray[np.uint64]) -> Bools:
     return np.concatenate([np.ones(len(ascending[:1]), dtype=bool), ascending[1:] != ascending[:-1]])
-
-
-def _entries(matrix: csr_array) -> tuple[Ints, Ints, Ints]:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices, matrix.data

@@ -74,3 +74,12 @@ def test_a_recipe_is_no_copy_of_itself_but_is_one_of_its_twin():
     assert texts.texts > 64
     assert all(found(corpus, corpus.lemmas))
     assert np.flatnonzero(finder.copied(texts, np.arange(texts.texts))).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("length", [255, 256, 512, 70_000])
+def test_long_texts_are_counted_in_full(length):
+    dataset, long = made_up(0), [f"rare{n}" for n in range(length)]
+    dataset.recipes.at[0, "lemmas"] = long
+    strange = [f"giraffe{n}" for n in range(3 * length)]
+    answers = [long[::-1], long[::-1] + strange, long[: length // 3 : -1], long[::3] + strange]
+    assert found(Corpus(dataset), answers) == [True, True, True, False]
