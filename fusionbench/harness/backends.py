@@ -50,10 +50,9 @@ class Backend:
         """`earlier` is the record of the answers so far, in a run that goes on as it began."""
         self.lm, self._cache = hooks.backend_of(lm), hooks.Cache(lm)
         self._config, self._earlier = config, earlier
-        name = config.model_args.get("pretrained") or hooks.loaded_name(self.lm)
-        revision = cached_revision(name, config.model_args.get("revision") or getattr(self.lm, "revision", None))
         self._seed_per_prompt = (earlier or requested).seed_per_prompt
-        self._requested = requested.model_copy(update={"revision": revision, "seed_per_prompt": self._seed_per_prompt})
+        known = {"revision": self._revision(), "seed_per_prompt": self._seed_per_prompt}
+        self._requested = requested.model_copy(update=known)
         self._chose_room = "reasoning_tokens" in config.options
         self._room = reasoning_room((earlier or requested).decoding)
         self._markers, self._reasons = reasoning.Markers(), False
@@ -180,6 +179,12 @@ class Backend:
         return [whose, arguments, self._served, self._seed_per_prompt, key_of(request.doc), *request.args]
 
     # What differs between backends
+
+    def _revision(self) -> str | None:
+        """Return the commit of the weights that were loaded, if they came from the Hub."""
+        arguments = self._config.model_args
+        name = arguments.get("pretrained") or hooks.loaded_name(self.lm)
+        return cached_revision(name, arguments.get("revision") or getattr(self.lm, "revision", None))
 
     @property
     def _sent(self) -> Settings:

@@ -61,6 +61,10 @@ class Endpoint(Backend):
     def _sent(self) -> Settings:
         return self._trial.sent
 
+    def _revision(self) -> str | None:
+        """Leave the record as it is: this machine's copy of a model says nothing of the weights that a server has."""
+        return self._earlier.revision if self._earlier else None
+
     def _check_settings(self) -> None:
         settings, eos = self._config.decoding, self._api.eos_string
         lacks_penalty = settings[PENALTY] != 1.0 and self._began_without_penalty()

@@ -305,3 +305,13 @@ def test_inside_lm_eval_a_chat_endpoint_needs_its_flag_leaks_no_key_and_caches(s
     assert KEY not in json.dumps(results["configs"], default=str)
     assert not [path for path in last_run().folder.iterdir() if KEY.encode() in path.read_bytes()]
     assert results["samples"]["fusion_culture_lite"][1]["doc"]["finish_reason"] == "filtered"
+
+
+def test_a_servers_model_is_not_given_the_revision_of_this_machines_copy(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr("fusionbench.harness.backends.cached_revision", lambda name, revision: "a" * 40)
+    asked = job(serve(), model="owner/name")
+    info = answered(asked | {"limit": 6}, tmp_path)
+    assert info.revision is None
+    # An earlier release recorded that revision, and its run goes on.
+    write_info(tmp_path, info.model_copy(update={"revision": "b" * 40}))
+    assert (answered(asked, tmp_path).revision, len(stored_keys(tmp_path))) == ("b" * 40, 12)
