@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALLER ?= pip install --no-compile
 
 # Libraries are compiled when first imported, not at install. Without the cache, every process would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -14,7 +15,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt fusionbench/harness/discovery.py
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[hf,api,dev]'
+	$(BIN)/python -m $(INSTALLER) --quiet --constraint constraints.txt --editable '.[hf,api,dev]'
 	$(BIN)/python -c 'from fusionbench.text import load_lemmatizer; load_lemmatizer()'
 	touch $@
 
