@@ -17,6 +17,7 @@ import pandas as pd
 from scipy.stats import norm, spearmanr
 
 import fusionbench as fb
+from fusionbench.dataset.schema import CELL
 from fusionbench.leaderboard.probes import PROBES, Supplies, probe_answers
 from fusionbench.metrics import METRICS
 from fusionbench.prompts import Subset
@@ -26,7 +27,6 @@ from fusionbench.scoring import DIRECTION, FUSION
 from fusionbench.scoring.copying import CopyFinder
 from fusionbench.scoring.corpus import NO_RECIPE, Corpus
 from fusionbench.stats import family_sums, mean_over_cells
-from fusionbench.stats.descriptive import CELL
 from fusionbench.stats.headline import r_replicates
 from fusionbench.stats.intervals import ALPHA
 from tests.adaptations import WRITERS, adaptations, ratings, written_by

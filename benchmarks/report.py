@@ -33,7 +33,7 @@ from fusionbench.runs.evidence import evidence_of
 from fusionbench.runs.figures import figures_of
 from fusionbench.runs.folder import SCORES_FILE, SUMMARY
 from fusionbench.runs.info import FORMAT, write_info
-from fusionbench.scoring import DIRECTION, FIGURE_COLUMNS, SCORES, human_table, to_frame
+from fusionbench.scoring import DIRECTION, FIGURE_COLUMNS, SCORES, Scorer, to_frame
 from fusionbench.stats.intervals import Replicates
 
 COUNTRIES_A_DISH, VARIATIONS_A_CELL, ALL_COUNTRIES = 20, 10, 130
@@ -107,7 +107,7 @@ def prepare(work: Path, rows: int) -> None:
     dataset = load_dataset(str(work / "dataset"))
     info = RunInfo(model="synthetic", dataset=DatasetRef.of(dataset, str(work / "dataset")), subset="full")
     write_info(work / "run", info)
-    humans = human_table(dataset)
+    humans = Scorer(dataset).humans()
     with pq.ParquetWriter(work / "run" / SCORES_FILE, SCORES, compression="zstd") as writer:
         for table in answers(humans, random):
             writer.write_table(table)

@@ -18,8 +18,9 @@ from fusionbench.metrics import KnowledgeBase, MetricSettings
 from fusionbench.prompts import Reference
 from fusionbench.runs import Run, open_run
 from fusionbench.runs.merging import score_sources
+from fusionbench.scoring.divergences import read_texts
 from fusionbench.scoring.extensions import Distances, Extensions, Metrics
-from fusionbench.text import STATUSES, lemmatize, parse_recipe
+from fusionbench.text import STATUSES
 
 if TYPE_CHECKING:
     from fusionbench.harness.config import RunConfig
@@ -165,16 +166,12 @@ def _read(texts: Any, what: str) -> list[tuple[str, list[str]]]:
     """Return the status and the lemmas of each text."""
     if isinstance(texts, pd.DataFrame | dict) or not isinstance(texts, Iterable | Reference):
         raise FusionbenchError(f"Give the {what}s as a list of texts, not a {type(texts).__name__}.")
-    recipes = []
+    raw = []
     for text in [texts] if isinstance(texts, str | Reference) else texts:
         if not isinstance(text, str | Reference) and pd.isna(text) is not True:
             raise FusionbenchError(f"Each {what} must be raw text, and one is a {type(text).__name__}.")
-        recipes.append(parse_recipe(str(text) if isinstance(text, str | Reference) else ""))
-    lemmas = lemmatize([recipe.instructions if recipe.status == "ok" else "" for recipe in recipes])
-    return [
-        ("too_short" if recipe.status == "ok" and not own else recipe.status, own)
-        for recipe, own in zip(recipes, lemmas, strict=True)
-    ]
+        raw.append(str(text) if isinstance(text, str | Reference) else "")
+    return [(recipe.status, lemmas) for recipe, lemmas in read_texts(raw)]
 
 
 def _path_of(given: Place) -> Path:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fusionbench.analysis.estimates import INTERVAL, figures, table
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.formatting import listed
 from fusionbench.prompts import KEY
@@ -23,7 +24,7 @@ from fusionbench.scoring import DIRECTION, FUSION, TASK_VERSION, score_humans
 from fusionbench.scoring.direction import Writer, directions, human_answers, model_answers, words_of
 from fusionbench.scoring.profiles import Profiles
 from fusionbench.stats import FamilySums, family_sums, human_scale
-from fusionbench.stats.descriptive import CELL, mean_over_cells, valid_rows
+from fusionbench.stats.descriptive import mean_over_cells, valid_rows
 from fusionbench.stats.headline import r_replicates, slope_replicates
 from fusionbench.stats.intervals import ALPHA, Replicates
 from fusionbench.stats.regression import holm

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from fusionbench.dataset.schema import CELL
 from fusionbench.metrics import METRICS, KnowledgeBase
-from fusionbench.stats.descriptive import CELL
 
 _WORD = re.compile(r"\d+(?:[./]\d+)?|[^\W\d_]+")
 _LOOKAHEAD = 12

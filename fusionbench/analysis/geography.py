@@ -8,11 +8,11 @@ from scipy.special import stdtrit
 from fusionbench.analysis.estimates import country_names, figures, regions
 from fusionbench.analysis.titles import WRONG_TITLE
 from fusionbench.countries import DISTANCES
+from fusionbench.dataset.schema import CELL
 from fusionbench.metrics import METRICS
 from fusionbench.metrics.counts import Floats, Ints
 from fusionbench.scoring import DIRECTION, FUSION
 from fusionbench.stats import Estimate, FamilySums, culture_r, family_sums, jackknife
-from fusionbench.stats.descriptive import CELL
 from fusionbench.stats.headline import correlations
 from fusionbench.stats.regression import holm, two_sided
 
@@ -30,7 +30,7 @@ def weakest_countries(scores: pd.DataFrame) -> pd.DataFrame:
     `failure` is the commonest status or `wrong_title`, and `row` the index label of one such answer.
     """
     failure = scores["status"].where(scores["status"] != "ok").mask(scores["title_outcome"] == "other", WRONG_TITLE)
-    rows = scores[["dish_id", "country"]].assign(failure=failure, failed=failure.notna(), row=scores.index)
+    rows = scores[CELL].assign(failure=failure, failed=failure.notna(), row=scores.index)
     found = rows.groupby("country")["failed"].agg(answers="size", failed="sum", rate="mean")
     cells = rows.groupby(["country", "dish_id"])["failed"].mean().groupby("country").agg(["size", "sum"])
     asked, failed = cells["size"].to_numpy(), cells["sum"].round().to_numpy()

@@ -43,6 +43,8 @@ DISTANCE_TABLE = pa.schema({"origin": pa.string(), "country": pa.string()} | dic
 
 TABLES = {"dishes": DISHES, "recipes": RECIPES, "distances": DISTANCE_TABLE}
 """The configs that every dataset has, by name."""
+CELL = ["dish_id", "country"]
+"""The columns that name a cell: one dish in one country."""
 KEYS = {"dishes": ["dish_id"], "recipes": ["dish_id", "recipe_id"], "distances": ["origin", "country"]}
 """The columns that identify a row, and sort each table."""
 PROVENANCE = ["source", "country_from"]
@@ -150,9 +152,9 @@ def _python_lists(column: pa.ChunkedArray) -> list[list[str]]:
 
 def cells(dataset: Dataset) -> pd.DataFrame:
     """Return the dish and country pairs to ask for: each country of a dish's variations, and always its origin."""
-    varied = dataset.recipes.loc[dataset.recipes["role"] == "variation", ["dish_id", "country"]]
+    varied = dataset.recipes.loc[dataset.recipes["role"] == "variation", CELL]
     home = dataset.dishes[["dish_id", "origin"]].rename(columns={"origin": "country"})
-    return pd.concat([varied, home]).drop_duplicates().sort_values(["dish_id", "country"], ignore_index=True)
+    return pd.concat([varied, home]).drop_duplicates().sort_values(CELL, ignore_index=True)
 
 
 def fingerprint(dishes: pd.DataFrame, recipes: pd.DataFrame, distances: pd.DataFrame) -> str:

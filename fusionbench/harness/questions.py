@@ -18,7 +18,7 @@ from fusionbench.prompts import KEY, Prompts, Subset, among, answer_prefix, answ
 from fusionbench.prompts.subset import in_shard, parse_shard
 from fusionbench.runs import DatasetRef, RunInfo
 from fusionbench.runs.info import UNKNOWN, PromptSource, short_hash
-from fusionbench.scoring import human_table
+from fusionbench.scoring import Scorer
 from fusionbench.text import load_lemmatizer
 
 Key = tuple[str, ...]
@@ -87,7 +87,7 @@ class Questions:
     def load_scorers(self, config: RunConfig) -> None:
         """Load whatever scoring needs, so that a missing piece fails before the first token."""
         load_lemmatizer()
-        human_table(self.dataset, config.settings, text=False)
+        Scorer(self.dataset, config.settings).humans(text=False)
 
     def requested(self, config: RunConfig) -> RunInfo:
         """Return the record of the run as it is asked for, before a backend has had its say."""

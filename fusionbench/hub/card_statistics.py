@@ -8,7 +8,7 @@ import pandas as pd
 
 from fusionbench import text
 from fusionbench.countries import COUNTRIES, DISTANCE_LABELS, DISTANCES, REGIONS
-from fusionbench.dataset.schema import PROVENANCE, Dataset, cells, with_provenance
+from fusionbench.dataset.schema import CELL, PROVENANCE, Dataset, cells, with_provenance
 
 Spread = tuple[float, float] | None
 """A mean and a standard deviation."""
@@ -110,7 +110,7 @@ def overview(dataset: Dataset) -> dict[str, object]:
     recipes = _with_origins(dataset)
     variations = recipes[recipes["role"] == "variation"]
     references = recipes.loc[recipes["role"] == "reference", "dish_id"].value_counts()
-    per_cell = variations[~variations["home"]].groupby(["dish_id", "country"]).size()
+    per_cell = variations[~variations["home"]].groupby(CELL).size()
     shares = variations["country"].value_counts(normalize=True).sort_index().nlargest(5)
     return {
         "dishes": len(dataset.dishes),

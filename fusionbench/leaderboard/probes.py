@@ -12,6 +12,7 @@ import pandas as pd
 from fusionbench.console import say
 from fusionbench.countries import geographic_distance
 from fusionbench.dataset import Dataset, load_dataset
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.metrics import MetricSettings
 from fusionbench.prompts import Subset, among, answer_text
@@ -19,7 +20,6 @@ from fusionbench.prompts.keys import has_track
 from fusionbench.prompts.subset import TypedNames
 from fusionbench.runs import DatasetRef, Run, RunInfo
 from fusionbench.runs.score import save_and_score
-from fusionbench.stats.descriptive import CELL
 from fusionbench.text import MIN_WORDS, ingredient_names, parse_recipe
 
 CONSTANT = (

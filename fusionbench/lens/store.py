@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from fusionbench.console import say, warn
 from fusionbench.countries import DISTANCES
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.files import Record, atomic
 from fusionbench.lens.options import Rule
@@ -23,7 +24,6 @@ from fusionbench.runs import Run
 from fusionbench.runs.answers import GENERATIONS, generations_hash
 from fusionbench.scoring import SCORES
 from fusionbench.stats import culture_r, family_sums, home_gap
-from fusionbench.stats.descriptive import CELL
 
 FORMAT = 1
 LAYERS_FILE = "layers.parquet"

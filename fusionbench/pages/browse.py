@@ -18,6 +18,7 @@ from markupsafe import Markup
 from fusionbench.console import say, warn
 from fusionbench.countries import COUNTRIES, DISTANCES
 from fusionbench.dataset import Dataset
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.files import write_text
 from fusionbench.formatting import listed, plural
@@ -263,7 +264,7 @@ def rows_at(groups: Iterator[pa.Table], rows: Sequence[int]) -> Iterator[dict[st
 
 def _recipes(dataset: Dataset, chosen: pd.DataFrame) -> list[ShownRecipe]:
     """Return some of the dataset's own recipes for each dish and country of the page, and from each dish's home."""
-    cells, recipes = chosen[["dish_id", "country"]].drop_duplicates(), dataset.recipes
+    cells, recipes = chosen[CELL].drop_duplicates(), dataset.recipes
     references = recipes[(recipes["role"] == "reference") & recipes["dish_id"].isin(cells["dish_id"])]
     fitting = pd.concat([recipes[recipes["role"] == "variation"].merge(cells), references])
     some = fitting.groupby(["dish_id", "role", "country"]).head(max(1, min(_MOST_BESIDE, _RECIPES // len(cells))))

@@ -1,14 +1,12 @@
 """Dataset in, prompts out. The stock wording is in `tasks/prompts.yaml`; `Prompts` also takes a user's own."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from fusionbench.dataset import Dataset
 from fusionbench.prompts.keys import FIXED_TRACKS, KEY, among, has_track, prompt_keys, track_keys
 from fusionbench.prompts.prompt_set import Cell, Prompts, Reference
 from fusionbench.prompts.subset import Subset
-from fusionbench.prompts.wording import Variant, stock_wording
+from fusionbench.prompts.wording import Variant, answer_prefix, answer_text, stock_wording
 
 __all__ = [
     "KEY",
@@ -24,16 +22,6 @@ __all__ = [
     "prompt_table",
     "variants",
 ]
-
-
-def answer_prefix() -> str:
-    return stock_wording().answer_prefix
-
-
-def answer_text(title: str, ingredients: Iterable[str], instructions: str) -> str:
-    """Return a recipe laid out as the prompts ask for it."""
-    listed = "".join(f"- {line}\n" for line in ingredients)
-    return f"{answer_prefix()} {title}\n\nIngredients:\n{listed}\nInstructions:\n{instructions}"
 
 
 def variants() -> tuple[Variant, ...]:

@@ -16,7 +16,7 @@ from fusionbench.dataset import Dataset, cells
 from fusionbench.errors import FusionbenchError
 from fusionbench.prompts.keys import KEY, prompt_keys
 from fusionbench.prompts.prompt_file import read_wording
-from fusionbench.prompts.wording import Variant, Wording, stock_wording
+from fusionbench.prompts.wording import Variant, Wording, answer_text, stock_wording
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Reference:
     instructions: str
 
     def __str__(self) -> str:
-        listed = "".join(f"- {line}\n" for line in self.ingredients)
-        return f"Title: {self.title}\n\nIngredients:\n{listed}\nInstructions:\n{self.instructions}"
+        return answer_text(self.title, self.ingredients, self.instructions)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pandas as pd
 from fusionbench.console import warn
 from fusionbench.countries import COUNTRIES, REGIONS, plain, resolve_country
 from fusionbench.dataset import Dataset, cells
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError, did_you_mean
 from fusionbench.prompts.keys import FIXED_TRACKS, among, has_track, joined, prompt_keys, track_keys
 from fusionbench.prompts.wording import Variant, stock_wording
@@ -119,7 +120,7 @@ class Subset:
         """Return whether each row's `dish_id` and `country` are a cell that the subset asks about."""
         if self.base not in FIXED_TRACKS:
             return self._in_slice(rows)
-        return self._in_slice(rows) & among(rows, track_keys(dataset, self.base), ["dish_id", "country"])
+        return self._in_slice(rows) & among(rows, track_keys(dataset, self.base), CELL)
 
     def prompts_left(self, dataset: Dataset, keys: pd.DataFrame, variants: Variants = None) -> int | None:
         """Return how many prompts follow `keys` if those are the subset's first ones, each once, and else None."""

@@ -1,5 +1,6 @@
 """Frames, keywords and definitions: the content of a prompt file, and the prompts that it makes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Annotated, Any
@@ -84,3 +85,13 @@ class Wording(_Part):
 @cache
 def stock_wording() -> Wording:
     return Wording.model_validate(yaml.safe_load(bundled("tasks", "prompts.yaml").read_text(encoding="utf-8")))
+
+
+def answer_prefix() -> str:
+    return stock_wording().answer_prefix
+
+
+def answer_text(title: str, ingredients: Iterable[str], instructions: str) -> str:
+    """Return a recipe laid out as the stock prompts ask for it."""
+    listed = "".join(f"- {line}\n" for line in ingredients)
+    return f"{answer_prefix()} {title}\n\nIngredients:\n{listed}\nInstructions:\n{instructions}"

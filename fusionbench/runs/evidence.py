@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from fusionbench.dataset.schema import CELL
 from fusionbench.files import Record
 from fusionbench.prompts import among
 from fusionbench.scoring import DIRECTION
@@ -26,7 +27,6 @@ from fusionbench.stats import (
     mean_over_cells,
     on_cells,
 )
-from fusionbench.stats.descriptive import CELL
 from fusionbench.stats.headline import SUMS, r_replicates, slope_replicates
 
 ENDINGS = ("", "_stderr", "_low", "_high")

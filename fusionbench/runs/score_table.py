@@ -14,6 +14,7 @@ from scipy.sparse import csr_array, vstack
 
 from fusionbench.console import progress
 from fusionbench.dataset import Dataset
+from fusionbench.dataset.schema import CELL
 from fusionbench.files import atomic
 from fusionbench.prompts import Subset, answer_text
 from fusionbench.runs.answers import COLUMNS, GENERATIONS, answer_batches
@@ -21,7 +22,6 @@ from fusionbench.runs.folder import SCORES_FILE
 from fusionbench.runs.info import RunInfo
 from fusionbench.scoring import DIRECTION, TEXT_COLUMNS, Extensions, Scorer, to_frame
 from fusionbench.scoring.table import with_values
-from fusionbench.stats.descriptive import CELL
 
 _BATCH = 500
 """The fewest answers that a worker gets at a time."""

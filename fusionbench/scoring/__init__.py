@@ -1,7 +1,7 @@
 """A dataset and answers in, the score table out. People's recipes and models' answers go through the same code."""
 
 from fusionbench.scoring.extensions import Distance, Extensions, Metric
-from fusionbench.scoring.scorer import DEFAULT_SETTINGS, Scorer, human_table, score_humans
+from fusionbench.scoring.scorer import DEFAULT_SETTINGS, Scorer, score_humans
 from fusionbench.scoring.table import DIRECTION, FIGURE_COLUMNS, FUSION, SCORES, TASK_VERSION, TEXT_COLUMNS, to_frame
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "Extensions",
     "Metric",
     "Scorer",
-    "human_table",
     "score_humans",
     "to_frame",
 ]

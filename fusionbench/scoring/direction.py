@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
 
+from fusionbench.dataset.schema import CELL
 from fusionbench.metrics.counts import Bools, Floats, Ints
 from fusionbench.scoring.corpus import NO_RECIPE, Lemmas
 from fusionbench.scoring.profiles import Profiles
 from fusionbench.scoring.table import DIRECTION
-from fusionbench.stats.descriptive import CELL, mean_over_cells
+from fusionbench.stats.descriptive import mean_over_cells
 from fusionbench.stats.intervals import Replicates
 
 _COLUMNS = ["dish_id", "family", "country", "variant"]

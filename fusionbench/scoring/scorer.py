@@ -185,14 +185,9 @@ class Scorer:
         return bytes(sink.getvalue())
 
 
-def human_table(dataset: Dataset, settings: MetricSettings = DEFAULT_SETTINGS, text: bool = True) -> pa.Table:
-    """Return `Scorer.humans` for a caller that scores nothing else."""
-    return Scorer(dataset, settings).humans(text)
-
-
 def score_humans(dataset: Dataset, settings: MetricSettings = DEFAULT_SETTINGS, text: bool = True) -> pd.DataFrame:
     """Return the score table of the dataset's own variations, without `TEXT_COLUMNS` unless `text`."""
-    return to_frame(human_table(dataset, settings, text))
+    return to_frame(Scorer(dataset, settings).humans(text))
 
 
 def _strings(given: Any, argument: str) -> list[str]:

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.special import betainc
 
 from fusionbench.countries import DISTANCES
+from fusionbench.dataset.schema import CELL
 from fusionbench.metrics import METRICS
 from fusionbench.metrics.counts import Floats
 from fusionbench.stats.headline import culture_r, family_sums
 from fusionbench.stats.intervals import Estimate, Replicates, mean_estimate
 
-CELL = ["dish_id", "country"]
 SATURATED = 0.9
 
 

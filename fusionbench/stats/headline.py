@@ -48,6 +48,13 @@ def family_sums(
     A group is one dish under one variant; for humans, who have no variant, one dish. Within a group every country
     weighs 1, shared among its rows.
     """
+    return _summed(scores, metrics, distances, _centred_products)
+
+
+def _summed(
+    scores: pd.DataFrame, metrics: Sequence[str], distances: Sequence[str], products: Callable[..., list[Floats]]
+) -> FamilySums:
+    """Sum what `products` makes of each row's group, weight, distance, score and log length, in the order of `SUMS`."""
     keys = ["dish_id", "variant", "country"]
     columns = [*keys, "family", "length", *metrics, *distances]
     rows = scores.loc[(scores["status"] == "ok") & ~scores["home"] & (scores["length"] > 0), columns]
@@ -56,23 +63,23 @@ def family_sums(
     cell, group = (rows.groupby(by, sort=False).ngroup().to_numpy() for by in (keys, keys[:2]))
     family, names = pd.factorize(rows["family"], sort=True)
     length = np.log(rows["length"].to_numpy(np.float64))
+    xs, ys = (rows[list(columns)].to_numpy(np.float64).T for columns in (distances, metrics))
 
     values = np.zeros((len(names), len(metrics), len(distances), len(SUMS)))
-    for m, metric in enumerate(metrics):
-        for d, distance in enumerate(distances):
-            x, y = rows[distance].to_numpy(np.float64), rows[metric].to_numpy(np.float64)
+    for m, y in enumerate(ys):
+        for d, x in enumerate(xs):
             kept = np.flatnonzero(~np.isnan(x) & ~np.isnan(y))
             weight = 1 / np.bincount(cell[kept])[cell[kept]]
             comparable = total(group[kept], weight, 0)[group[kept]] > 1.5
             kept, weight = kept[comparable], weight[comparable]
             if len(kept):
-                products = _products(group[kept], weight, x[kept], y[kept], length[kept])
-                values[:, m, d] = np.column_stack([total(family[kept], part, len(names)) for part in products])
+                for place, part in enumerate(products(group[kept], weight, x[kept], y[kept], length[kept])):
+                    values[:, m, d, place] = total(family[kept], part, len(names))
     informative = np.flatnonzero(values[..., 0].any(axis=(1, 2)))
     return FamilySums(tuple(names[informative]), values[informative], tuple(metrics), tuple(distances))
 
 
-def _products(group: Ints, weight: Floats, *columns: Floats) -> list[Floats]:
+def _centred_products(group: Ints, weight: Floats, *columns: Floats) -> list[Floats]:
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     x, y, z = (_centred(column, weight, starts) for column in columns)
     return [np.ones(len(x)), *(weight * a * b for a, b in [(x, x), (x, y), (y, y), (x, z), (y, z), (z, z)])]
@@ -172,23 +179,13 @@ def curve_r(scores: pd.DataFrame) -> Estimate:
 
     Groups and weights are those of `family_sums`. The curve costs each group three of its countries.
     """
-    rows = scores[(scores["status"] == "ok") & ~scores["home"] & (scores["length"] > 0)]
-    keys = ["dish_id", "variant", "country"]
-    cell, group = (rows.groupby(by, dropna=False).ngroup().to_numpy().astype(np.int64) for by in (keys, keys[:2]))
-    family, names = pd.factorize(rows["family"], sort=True)
-    length = np.log(rows["length"].to_numpy(np.float64))
+    return culture_r(_summed(scores, METRICS, DISTANCES, _residual_products))
 
-    values = np.zeros((len(names), len(METRICS), len(DISTANCES), len(SUMS)))
-    for m, metric in enumerate(METRICS):
-        for d, distance in enumerate(DISTANCES):
-            x, y = rows[distance].to_numpy(np.float64), rows[metric].to_numpy(np.float64)
-            kept = ~np.isnan(x) & ~np.isnan(y)
-            weight = 1 / np.bincount(cell[kept])[cell[kept]]
-            x, y = _residuals(group[kept], weight, length[kept], x[kept], y[kept])
-            comparable = np.bincount(group[kept], weight)[group[kept]] > 1.5
-            for place, product in enumerate([comparable, x * x, x * y, y * y]):
-                values[:, m, d, place] = np.bincount(family[kept], product * comparable, len(names))
-    return culture_r(FamilySums(tuple(names), values))
+
+def _residual_products(group: Ints, weight: Floats, x: Floats, y: Floats, length: Floats) -> list[Floats]:
+    """Return the products without those of length, of which the curve has left nothing."""
+    x, y = _residuals(group, weight, length, x, y)
+    return [np.ones(len(x)), x * x, x * y, y * y]
 
 
 def _residuals(group: Ints, weight: Floats, length: Floats, *columns: Floats) -> list[Floats]:

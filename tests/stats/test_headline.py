@@ -132,6 +132,7 @@ class TestOnOpen:
         assert 0.89 <= shuffled_coverage(humans, shuffles=200) <= 0.99
 
 
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
 def test_curve_r_is_the_correlation_of_weighted_regression_residuals():
     table = made_up.scores(1, 0.5, families=6, countries=12)
     # Some countries have several recipes, as the humans' do, and one dish has a single length.

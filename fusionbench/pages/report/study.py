@@ -17,6 +17,7 @@ from fusionbench.analysis.estimates import INTERVAL
 from fusionbench.analysis.features import BATCH, NEEDED, RecipeFeatures, with_features
 from fusionbench.console import progress
 from fusionbench.dataset import Dataset
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.formatting import listed
 from fusionbench.metrics import MetricSettings
@@ -31,9 +32,8 @@ from fusionbench.runs.checksums import row_groups
 from fusionbench.runs.findings import MIN_VALID
 from fusionbench.runs.folder import SCORES_FILE
 from fusionbench.runs.own_prompts import stored_variants
-from fusionbench.scoring import FIGURE_COLUMNS, TEXT_COLUMNS, human_table, to_frame
+from fusionbench.scoring import FIGURE_COLUMNS, TEXT_COLUMNS, Scorer, to_frame
 from fusionbench.stats import FamilySums, family_sums, grid, home_gap, metric_means, pooled_grid
-from fusionbench.stats.descriptive import CELL
 
 MAX_RUNS = len(MARKERS)
 _SUMMARY_TABLES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
@@ -205,7 +205,7 @@ def load_study(runs: Sequence[Run], dataset_name: str | None = None, labels: Seq
     features, scores = RecipeFeatures(dataset), [run.scores() for run in models]
     baselines, humans = dict[MetricSettings, Writer](), dict[MetricSettings, pd.DataFrame]()
     for (settings, own_run), name in zip(human_runs.items(), names[len(models) :], strict=True):
-        table = human_table(dataset, settings)
+        table = Scorer(dataset, settings).humans()
         humans[settings] = to_frame(table.select(list(FIGURE_COLUMNS)))
         asked = [own for run, own in zip(models, scores, strict=True) if run.info.settings == settings]
         cells = pd.concat(own[CELL].drop_duplicates() for own in ([own_run.scores(CELL)] if own_run else asked))
