@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt, field_validator
 
 from fusionbench.countries import COUNTRIES, DISTANCES
+from fusionbench.dataset.schema import CELL
 from fusionbench.files import Record
 from fusionbench.metrics import METRICS
 from fusionbench.prompts import among
@@ -14,7 +15,6 @@ from fusionbench.runs.signature import Signature
 from fusionbench.scoring import Extensions
 from fusionbench.stats import Estimate, FamilySums, culture_r, family_sums, grid, mean_over_cells
 from fusionbench.stats.descriptive import (
-    CELL,
     home_gap,
     metric_means,
     on_cells,
