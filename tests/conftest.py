@@ -44,6 +44,8 @@ def isolated(tmp_path_factory):
         patch.setenv("FUSIONBENCH_SOURCES", str(no_sources))
         patch.setenv("FUSIONBENCH_RUNS", str(root / "runs"))
         patch.delenv("FUSIONBENCH_DATASET", raising=False)
+        # No test cuts the power, and waiting for the disk takes a fiftieth of their time.
+        patch.setattr(os, "fsync", lambda descriptor: None)
         yield
 
 

@@ -1,7 +1,7 @@
 """Datasets of dishes, their reference recipes, their variations and the distances between countries."""
 
 from fusionbench.dataset.load import load_dataset
-from fusionbench.dataset.schema import NAMED, Dataset, Source, cells
+from fusionbench.dataset.schema import NAMED, Dataset, Source
 from fusionbench.dataset.sources import default_dataset, pinned_fingerprints
 from fusionbench.dataset.store import write_dataset
 
@@ -9,7 +9,6 @@ __all__ = [
     "NAMED",
     "Dataset",
     "Source",
-    "cells",
     "default_dataset",
     "load_dataset",
     "pinned_fingerprints",

@@ -15,7 +15,7 @@ from fusionbench.dataset.corpora import Corpus
 from fusionbench.dataset.derive import assemble
 from fusionbench.dataset.recipes import prepare
 from fusionbench.dataset.release import read_release, release_sha256
-from fusionbench.dataset.schema import Account, Dataset, Source, cells, unordered_digest
+from fusionbench.dataset.schema import Account, Dataset, Source, unordered_digest
 from fusionbench.dataset.selection import MIN_FOREIGN, PAPER, Rules, SelectedDish, select
 from fusionbench.dataset.sources import DISTANCE_SOURCES, fetch, pinned
 from fusionbench.errors import FusionbenchError
@@ -153,6 +153,6 @@ def describe(dataset: Dataset) -> str:
         f"{describe_account(dataset.account)}\n"
         f"{dataset.name}{label}: {len(dishes):,} dishes in {dishes['name'].nunique():,} families, "
         f"{references:,} references, {len(recipes) - references:,} variations, "
-        f"{recipes['country'].nunique():,} countries, {len(cells(dataset)) - len(dishes):,} foreign cells.\n"
+        f"{recipes['country'].nunique():,} countries, {len(dataset.cells) - len(dishes):,} foreign cells.\n"
         f"Fingerprint: {dataset.fingerprint}"
     )

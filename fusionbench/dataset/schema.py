@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from operator import eq
 from typing import Any
@@ -104,6 +105,13 @@ class Dataset:
     sources: tuple[Source, ...] = ()
     account: Account = field(default_factory=Account)
 
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The dish and country pairs to ask for: each country of a dish's variations, and always its origin."""
+        varied = self.recipes.loc[self.recipes["role"] == "variation", CELL]
+        home = self.dishes[["dish_id", "origin"]].rename(columns={"origin": "country"})
+        return pd.concat([varied, home]).drop_duplicates().sort_values(CELL, ignore_index=True)
+
 
 def with_provenance(recipes: pd.DataFrame, sources: Sequence[Source]) -> pd.DataFrame:
     """Return `recipes` with `source` and `country_from` filled in where they came without them."""
@@ -148,13 +156,6 @@ def _python_lists(column: pa.ChunkedArray) -> list[list[str]]:
     words = coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
     offsets = (lists.offsets.to_numpy() - lists.offsets[0].as_py()).tolist()
     return [words[start:end].tolist() for start, end in pairwise(offsets)]
-
-
-def cells(dataset: Dataset) -> pd.DataFrame:
-    """Return the dish and country pairs to ask for: each country of a dish's variations, and always its origin."""
-    varied = dataset.recipes.loc[dataset.recipes["role"] == "variation", CELL]
-    home = dataset.dishes[["dish_id", "origin"]].rename(columns={"origin": "country"})
-    return pd.concat([varied, home]).drop_duplicates().sort_values(CELL, ignore_index=True)
 
 
 def fingerprint(dishes: pd.DataFrame, recipes: pd.DataFrame, distances: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fusionbench import text
 from fusionbench.countries import COUNTRIES, DISTANCE_LABELS, DISTANCES, REGIONS
-from fusionbench.dataset.schema import CELL, PROVENANCE, Dataset, cells, with_provenance
+from fusionbench.dataset.schema import CELL, PROVENANCE, Dataset, with_provenance
 
 Spread = tuple[float, float] | None
 """A mean and a standard deviation."""
@@ -135,7 +135,7 @@ def _with_origins(dataset: Dataset) -> pd.DataFrame:
 
 
 def _foreign_cells(dataset: Dataset) -> pd.DataFrame:
-    pairs = cells(dataset).merge(dataset.dishes[["dish_id", "origin"]], on="dish_id")
+    pairs = dataset.cells.merge(dataset.dishes[["dish_id", "origin"]], on="dish_id")
     return pairs[pairs["country"] != pairs["origin"]]
 
 

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fusionbench.dataset import Dataset, cells
+from fusionbench.dataset import Dataset
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.locations import bundled
 from fusionbench.prompts.wording import Variant, stock_wording
 
-KEY = ["dish_id", "country", "variant"]
+KEY = [*CELL, "variant"]
 """The columns that name one prompt."""
 FIXED_TRACKS = ("open", "dev")
 """The subsets whose prompts on open2 are listed in `tasks/NAME_track.csv`."""
@@ -31,19 +32,20 @@ def prompt_keys(
         raise FusionbenchError(f"variants_per_dish must be from 1 to {len(ids)}, not {variants_per_dish}.")
     dishes = dataset.dishes[["dish_id", "name"]].sort_values("dish_id", ignore_index=True)
     dishes = dishes.assign(number=dishes.index, turn=dishes.groupby("name").cumcount())
-    one_round = cells(dataset).merge(dishes, on="dish_id").sort_values(["turn", "number", "country"])
+    one_round = dataset.cells.merge(dishes, on="dish_id").sort_values(["turn", "number", "country"])
     if (total := len(one_round) * (variants_per_dish or len(ids))) > MAX_PROMPTS:
         raise FusionbenchError(
             f"That is {total:,} prompts, and one run may hold {MAX_PROMPTS:,}. Use fewer variants, or the lite task."
         )
     first = one_round["number"].to_numpy() * (variants_per_dish or 1)
-    rounds = [one_round.assign(variant=ids[(first + j) % len(ids)])[KEY] for j in range(variants_per_dish or len(ids))]
-    return pd.concat(rounds, ignore_index=True)
+    rounds = np.arange(variants_per_dish or len(ids))[:, None]
+    keys = one_round[CELL].take(np.tile(np.arange(len(one_round)), len(rounds))).reset_index(drop=True)
+    return keys.assign(variant=pd.array(ids, "str").take(((first + rounds) % len(ids)).ravel()))
 
 
 def has_track(dataset: Dataset, track: str = "open") -> bool:
     """Return whether the dataset has all cells of a fixed track, as a copy of open2 has under any name."""
-    return bool(among(_listed(track), cells(dataset), KEY[:2]).all())
+    return bool(among(_listed(track), dataset.cells, CELL).all())
 
 
 def track_keys(dataset: Dataset, track: str = "open", variants: Sequence[Variant] | None = None) -> pd.DataFrame:

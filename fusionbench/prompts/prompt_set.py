@@ -12,7 +12,7 @@ import pandas as pd
 
 from fusionbench.console import warn
 from fusionbench.countries import COUNTRIES
-from fusionbench.dataset import Dataset, cells
+from fusionbench.dataset import Dataset
 from fusionbench.errors import FusionbenchError
 from fusionbench.prompts.keys import KEY, prompt_keys
 from fusionbench.prompts.prompt_file import read_wording
@@ -156,7 +156,7 @@ class Prompts:
         """
         if self._function:
             return self._hash_of_made(self.table(dataset, prompt_keys(dataset) if keys is None else keys))
-        named = [COUNTRIES[code] for code in sorted(set(cells(dataset)["country"]))]
+        named = [COUNTRIES[code] for code in sorted(set(dataset.cells["country"]))]
         names = [(country.demonym, country.name_in_sentence) for country in named]
         parts = [self._wording.model_dump(), [variant.id for variant in self.variants], names]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:8]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fusionbench.console import warn
 from fusionbench.countries import COUNTRIES, REGIONS, plain, resolve_country
-from fusionbench.dataset import Dataset, cells
+from fusionbench.dataset import Dataset
 from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError, did_you_mean
 from fusionbench.prompts.keys import FIXED_TRACKS, among, has_track, joined, prompt_keys, track_keys
@@ -53,7 +53,7 @@ class Subset:
     @classmethod
     def covered_by(cls, dataset: Dataset, keys: pd.DataFrame) -> "Subset":
         """Return the subset that answers from elsewhere cover exactly, or the unknown one."""
-        per_dish, rest = divmod(len(keys), len(cells(dataset)))
+        per_dish, rest = divmod(len(keys), len(dataset.cells))
         used = set(keys["variant"])
         if not used <= _ids(None):
             return cls()

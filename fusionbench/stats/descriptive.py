@@ -11,7 +11,7 @@ from fusionbench.countries import DISTANCES
 from fusionbench.dataset.schema import CELL
 from fusionbench.metrics import METRICS
 from fusionbench.metrics.counts import Floats
-from fusionbench.stats.headline import culture_r, family_sums
+from fusionbench.stats.headline import as_floats, culture_r, family_sums
 from fusionbench.stats.intervals import Estimate, Replicates, mean_estimate
 
 SATURATED = 0.9
@@ -26,14 +26,17 @@ def mean_over_cells(scores: pd.DataFrame, column: str = "fusion_score") -> Repli
 
     `scores` is any part of a score table. A row without a value, such as a prompt for the home country, is left out.
     """
+    values = scores[column].to_numpy(np.float64)
     # One order of addition, so that the figure is the same to the bit however the table was put together.
-    rows = scores[["family", *CELL, column]].dropna(subset=column).sort_values(column)
-    if rows.empty:
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    if not len(order):
         return Replicates.none()
-    totals = rows.groupby(["family", *CELL])[column].mean().groupby("family").agg(["sum", "count"])
-    return Replicates.of_totals(
-        totals.index.tolist(), totals.to_numpy(np.float64), lambda total: total[..., 0] / np.maximum(total[..., 1], 1)
-    )
+    family, names = pd.factorize(scores["family"].take(order), sort=True)
+    dish, country = (pd.factorize(scores[name].take(order), sort=True)[0] for name in CELL)
+    _, first, cell = np.unique(dish * len(order) + country, return_index=True, return_inverse=True)
+    means = np.bincount(cell, values[order]) / np.bincount(cell)
+    totals = np.column_stack([np.bincount(family[first], means), np.bincount(family[first])]).astype(np.float64)
+    return Replicates.of_totals(names.tolist(), totals, lambda total: total[..., 0] / np.maximum(total[..., 1], 1))
 
 
 def on_cells(scores: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -54,9 +57,9 @@ def metric_means(scores: pd.DataFrame, metrics: Sequence[str] = METRICS) -> pd.D
 def pooled_grid(scores: pd.DataFrame) -> pd.DataFrame:
     """Return the papers' plain Pearson over all valid rows, home rows included; NaN where it is undefined."""
     valid, rows = valid_rows(scores), []
-    for metric in METRICS:
-        for distance in DISTANCES:
-            both = valid[[metric, distance]].dropna().to_numpy()
+    for metric, y in zip(METRICS, as_floats(valid, METRICS), strict=True):
+        for distance, x in zip(DISTANCES, as_floats(valid, DISTANCES), strict=True):
+            both = np.column_stack([y, x])[~np.isnan(x) & ~np.isnan(y)]
             defined = len(both) > 2 and (np.ptp(both, axis=0) > 1e-12).all()
             r, p = _pearson(both) if defined else (np.nan, np.nan)
             rows.append({"metric": metric, "distance": distance, "r": r, "p": p, "rows": len(both)})
@@ -68,11 +71,9 @@ def home_gap(scores: pd.DataFrame) -> pd.DataFrame:
     cell_means = valid_rows(scores).groupby(["family", "dish_id", "home", "country"])[list(METRICS)].mean()
     sides = cell_means.groupby(["family", "dish_id", "home"]).mean().reset_index("home")
     gaps = sides[~sides["home"]][list(METRICS)] - sides[sides["home"]][list(METRICS)]
-    rows = []
-    for metric in METRICS:
-        by_family = gaps[metric].dropna().groupby("family")
-        estimate = mean_estimate(by_family.sum().to_numpy(np.float64), by_family.count().to_numpy().astype(np.float64))
-        rows.append({"metric": metric, **asdict(estimate)})
+    by_family = gaps.groupby("family")
+    sums, counts = (as_floats(totals, METRICS) for totals in (by_family.sum(), by_family.count()))
+    rows = [{"metric": metric, **asdict(mean_estimate(sums[m], counts[m]))} for m, metric in enumerate(METRICS)]
     figures = dict.fromkeys(["gap", "se", "low", "high", "p"], "float64")
     return pd.DataFrame(rows).rename(columns={"value": "gap"}).astype(figures)
 
@@ -80,12 +81,12 @@ def home_gap(scores: pd.DataFrame) -> pd.DataFrame:
 def over_divergence(scores: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
     """Return the model's mean over the humans', minus 1, on the cells that both have. Each cell weighs the same."""
     model, human = (valid_rows(side).groupby(["home", *CELL])[list(METRICS)].mean() for side in (scores, humans))
-    rows = []
-    for metric in METRICS:
-        both = pd.concat({"model": model[metric], "human": human[metric]}, axis=1).dropna()
+    model, human = model.align(human, join="inner")
+    at_home, rows = model.index.get_level_values("home").to_numpy(), []
+    for metric, ours, theirs in zip(METRICS, as_floats(model, METRICS), as_floats(human, METRICS), strict=True):
         for home in (True, False):
-            side = both[both.index.get_level_values("home") == home]
-            ratio = side["model"].mean() / side["human"].mean() - 1 if side["human"].sum() > 0 else np.nan
+            side = np.flatnonzero((at_home == home) & ~np.isnan(ours) & ~np.isnan(theirs))
+            ratio = ours[side].sum() / theirs[side].sum() - 1 if theirs[side].sum() > 0 else np.nan
             rows.append({"metric": metric, "home": home, "ratio": ratio, "cells": len(side)})
     return pd.DataFrame(rows)
 

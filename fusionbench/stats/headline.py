@@ -63,7 +63,7 @@ def _summed(
     cell, group = (rows.groupby(by, sort=False).ngroup().to_numpy() for by in (keys, keys[:2]))
     family, names = pd.factorize(rows["family"], sort=True)
     length = np.log(rows["length"].to_numpy(np.float64))
-    xs, ys = (rows[list(columns)].to_numpy(np.float64).T for columns in (distances, metrics))
+    xs, ys = as_floats(rows, distances), as_floats(rows, metrics)
 
     values = np.zeros((len(names), len(metrics), len(distances), len(SUMS)))
     for m, y in enumerate(ys):
@@ -77,6 +77,10 @@ def _summed(
                     values[:, m, d, place] = total(family[kept], part, len(names))
     informative = np.flatnonzero(values[..., 0].any(axis=(1, 2)))
     return FamilySums(tuple(names[informative]), values[informative], tuple(metrics), tuple(distances))
+
+
+def as_floats(table: pd.DataFrame, columns: Sequence[str]) -> list[Floats]:
+    return [table[name].to_numpy(np.float64) for name in columns]
 
 
 def _centred_products(group: Ints, weight: Floats, *columns: Floats) -> list[Floats]:

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from fusionbench import text
 from fusionbench.cli import app
-from fusionbench.dataset import cells, load_dataset
+from fusionbench.dataset import load_dataset
 from fusionbench.dataset.corpora import table_corpus
 from fusionbench.dataset.load import build_dataset
 from fusionbench.dataset.recipes import lines
@@ -31,7 +31,7 @@ def test_the_command_writes_every_config_and_ends_with_its_account(table, tmp_pa
     dataset = load_dataset(tmp_path / "out")
     for line in ("31  recipes read", "3  dropped: title names no country", "20  recipes kept", dataset.fingerprint):
         assert line in told
-    assert len(pd.read_parquet(tmp_path / "out" / "prompts.parquet")) == 44 * len(cells(dataset))
+    assert len(pd.read_parquet(tmp_path / "out" / "prompts.parquet")) == 44 * len(dataset.cells)
     assert dataset.name == "My-recipes"
     assert "## The humans' baseline" in (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
     assert str(tmp_path) not in (tmp_path / "out" / "fusionbench.json").read_text()

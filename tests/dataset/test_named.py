@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fusionbench import files
-from fusionbench.dataset import cells, default_dataset, load, load_dataset, sources
+from fusionbench.dataset import default_dataset, load, load_dataset, sources
 from fusionbench.dataset.building import PAPER_COUNTS
 from fusionbench.dataset.release import OPEN_TRACK_ADVICE, release_path
 from fusionbench.dataset.selection import Rules
@@ -250,7 +250,7 @@ def test_the_default_can_be_set_and_an_unknown_name_is_refused(monkeypatch):
 def test_the_sample_is_labelled_and_rich_enough_for_an_interval(sample_dataset):
     assert sample_dataset.model_written
     assert sample_dataset.dishes["name"].nunique() >= 6
-    assert cells(sample_dataset).groupby("dish_id").size().min() >= 5
+    assert sample_dataset.cells.groupby("dish_id").size().min() >= 5
     assert sample_dataset.distances["geographic"].notna().all()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fusionbench.dataset import cells, load_dataset, write_dataset
+from fusionbench.dataset import load_dataset, write_dataset
 from fusionbench.dataset.schema import fingerprint
 from fusionbench.dataset.store import cached
 from fusionbench.errors import FusionbenchError
@@ -46,7 +46,7 @@ def edit_recipes(folder, change):
 
 def test_format_1_opens(stored):
     assert (stored.name, len(stored.recipes), stored.model_written) == ("made-up", 20, True)
-    assert cells(stored).to_numpy().tolist() == [
+    assert stored.cells.to_numpy().tolist() == [
         *(["lentil-soup-ind", code] for code in ("FRA", "IND", "TUR")),
         *(["meatballs-ita", code] for code in ("GRC", "ITA", "SWE", "THA")),
     ]

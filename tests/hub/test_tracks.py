@@ -10,7 +10,7 @@ import huggingface_hub
 import pytest
 import yaml
 
-from fusionbench.dataset import cells, load_dataset
+from fusionbench.dataset import load_dataset
 from fusionbench.dataset.building import PAPER_COUNTS
 from fusionbench.dataset.sources import pins
 from fusionbench.errors import FusionbenchError
@@ -46,7 +46,7 @@ def served(both, tmp_path, monkeypatch):
 
 def list_track(monkeypatch, dataset):
     """Make the dataset's foreign cells the prompts of the open track and of the dev task."""
-    foreign = cells(dataset).merge(dataset.dishes).query("country != origin")[["dish_id", "country"]]
+    foreign = dataset.cells.merge(dataset.dishes).query("country != origin")[["dish_id", "country"]]
     keys = foreign.assign(variant="plain_novel").reset_index(drop=True)
     monkeypatch.setattr("fusionbench.prompts.keys._listed", lambda track: keys)
 

@@ -4,7 +4,6 @@ import pytest
 import yaml
 
 from fusionbench import FusionbenchError
-from fusionbench.dataset import cells
 from fusionbench.locations import bundled
 from fusionbench.prompts import Prompts, prompt_keys
 
@@ -49,7 +48,7 @@ def test_a_fifth_frame_or_definition_is_asked_once(read, sample_dataset, frames,
     wording["definitions"] |= {f"more{n}": {"words": "a", "definition": f"Is {n}."} for n in range(definitions)}
     prompts = read(yaml.safe_dump(wording, sort_keys=False))
     table = prompts.table(sample_dataset, prompt_keys(sample_dataset, None, prompts.variants))
-    expected = ((4 + frames) * 10 + 4 + definitions) * len(cells(sample_dataset))
+    expected = ((4 + frames) * 10 + 4 + definitions) * len(sample_dataset.cells)
     assert len(table) == table["prompt"].nunique() == expected
 
 

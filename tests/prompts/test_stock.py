@@ -3,7 +3,6 @@ from collections import Counter
 import pytest
 
 from fusionbench import FusionbenchError
-from fusionbench.dataset import cells
 from fusionbench.locations import bundled
 from fusionbench.prompts import KEY, Prompts, prompt_keys, prompt_table, variants
 
@@ -22,7 +21,7 @@ def test_each_variant_has_its_generated_task():
 
 def test_every_country_of_a_dish_gets_44_distinct_prompts(sample_dataset):
     distinct = prompt_table(sample_dataset).groupby(["dish_id", "country"])["prompt"].nunique()
-    assert distinct.tolist() == [44] * len(cells(sample_dataset))
+    assert distinct.tolist() == [44] * len(sample_dataset.cells)
 
 
 def test_only_the_origin_expert_at_home_names_no_country():

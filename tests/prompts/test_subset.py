@@ -5,7 +5,6 @@ import pytest
 
 from fusionbench import FusionbenchError
 from fusionbench.countries import COUNTRIES
-from fusionbench.dataset import cells
 from fusionbench.prompts import KEY, Subset, Variant, keys, prompt_keys, prompt_table
 
 
@@ -78,7 +77,7 @@ def test_the_open_track_is_its_files_rows_in_order(sample_dataset, track):
     pd.testing.assert_frame_equal(Subset.parse("open").keys(sample_dataset), track)
     assert Subset.covered_by(sample_dataset, track.sample(frac=1, random_state=0)) == Subset("open")
     assert Subset.covered_by(sample_dataset, track.head(5)) == Subset("unknown")
-    assert Subset("open").holds(sample_dataset, cells(sample_dataset)).sum() == len(track)
+    assert Subset("open").holds(sample_dataset, sample_dataset.cells).sum() == len(track)
     assert prompt_table(sample_dataset)["tasks"].str.contains("fusion_culture_open").sum() == len(track)
 
 
