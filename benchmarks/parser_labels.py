@@ -1,7 +1,7 @@
 """How often the parser loses a step or scores something that is none, by the model-made labels in parser_labels.csv.
 
-Run `python -m benchmarks.parser_labels`. A label holds for one reading of one answer, so it also parses the board's
-kept answers again, and lists each labelled one that is read in another way.
+Run `python -m benchmarks.parser_labels`. A label holds for one reading of one answer, so it also parses the
+answers again, and lists each labelled one that is read in another way.
 """
 
 import hashlib
@@ -12,9 +12,11 @@ from scipy.stats import binomtest
 
 from fusionbench.tables import read_table
 from fusionbench.text import parse_recipe
+from tests.adaptations import WRITERS
 
 LABELS = Path(__file__).with_suffix(".csv")
-KEPT_ANSWERS = Path(__file__).parents[1] / "leaderboard/answers"
+ROOT = Path(__file__).parents[1]
+ANSWERS = [*ROOT.glob("leaderboard/answers/**/*.jsonl.gz"), ROOT / WRITERS["SmolLM2-360M"]]
 
 
 def digest(text: str) -> str:
@@ -36,11 +38,11 @@ def main() -> None:
         for row in wrong.itertuples():
             print(f"  {row.model}, {row.dish_id} for {row.country}: {row.label}. {row.note}")
 
-    tables = (read_table(path, {"text": []}) for path in KEPT_ANSWERS.rglob("*.jsonl.gz"))
+    tables = (read_table(path, {"text": []}) for path in ANSWERS)
     texts = {digest(text): text for table in tables for text in table["text"].dropna()}
     found = labels[labels["answer"].isin(texts)]
     changed = found[found["reading"] != [reading(texts[answer]) for answer in found["answer"]]]
-    print(f"{len(found)} of the {len(labels)} labelled answers are on the board, and {len(changed)} need a new label")
+    print(f"{len(found)} of the {len(labels)} labelled answers were found, and {len(changed)} need a new label")
     for row in changed.itertuples():
         print(f"  {row.model}, {row.dish_id} for {row.country}")
 
