@@ -291,13 +291,18 @@ class Backend:
             return None
         contexts = [context for context in map(self.context, longest) if isinstance(context, str)]
         prompt = max((len(self.lm.tok_encode(context)) for context in contexts), default=0)
-        return size - prompt - int(self.kwargs[LENGTH])
+        return size - prompt - self._answer_in_context
+
+    @property
+    def _answer_in_context(self) -> int:
+        """How many tokens of the model's context are kept free for the answer."""
+        return int(self.kwargs[LENGTH])
 
     def _check_context(self, longest: Sequence[str]) -> None:
         """Sign the model's context if lm-eval will cut the start off a prompt to leave room for the answer."""
         if (spare := self._spare_tokens(longest)) is None or spare >= 0:
             return
-        size, new = self.lm.max_length, self.kwargs[LENGTH]
+        size, new = self.lm.max_length, self._answer_in_context
         advice = "Raise `max_length` in `--model_args`, or lower `max_gen_toks` in `--gen_kwargs`."
         if new >= size:
             raise FusionbenchError(f"The model's context of {size} tokens has no room for {new} new ones. {advice}")
@@ -483,6 +488,11 @@ class Transformers(LocalEngine):
     @property
     def _is_seq2seq(self) -> bool:
         return getattr(self.lm, "backend", None) == "seq2seq"
+
+    @property
+    def _answer_in_context(self) -> int:
+        # An encoder reads the prompt, and has the whole context for it.
+        return 0 if self._is_seq2seq else super()._answer_in_context
 
     @property
     def _end_tokens(self) -> set[int | None]:
