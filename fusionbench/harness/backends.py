@@ -6,7 +6,7 @@ import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict, replace
 from functools import cache
 from importlib.util import find_spec
@@ -472,6 +472,10 @@ class Transformers(LocalEngine):
 
     caches_prefixes = False
 
+    def prepare(self, layout: Layout, longest: Sequence[str]) -> None:
+        hooks.untie_output_layer(self.lm)
+        super().prepare(layout, longest)
+
     @property
     def kwargs(self) -> Settings:
         # transformers samples from the 50 likeliest tokens unless it is told otherwise.
@@ -488,6 +492,11 @@ class Transformers(LocalEngine):
     @property
     def _is_seq2seq(self) -> bool:
         return getattr(self.lm, "backend", None) == "seq2seq"
+
+    @property
+    def _starts_answer(self) -> bool:
+        # An encoder would read `Title:` as the prompt's last words, which ask for a title alone.
+        return not self._is_seq2seq
 
     @property
     def _answer_in_context(self) -> int:
@@ -587,7 +596,9 @@ def load(config: RunConfig) -> Any:
         raise FusionbenchError("`data_parallel_size` needs Ray, which vLLM does not install. Run `pip install ray`.")
     keep_cuda_forkable(name)
     try:
-        return get_model(name).create_from_arg_obj(arguments, {"batch_size": config.batch_size, "device": device})
+        # lm-eval would tie a loaded model's own output layer to its embedding, which could not be undone.
+        with hooks.replaced(model, tie_weights=lambda: None) if is_transformers(model) else nullcontext():
+            return get_model(name).create_from_arg_obj(arguments, {"batch_size": config.batch_size, "device": device})
     except ImportError as error:
         extra = next((extra for extra in ("vllm", "hf") if name.startswith(extra)), "api")
         raise missing_extra(f"`--model {name}`", extra, error) from None

@@ -207,6 +207,27 @@ def loaded_name(lm: Any) -> str | None:
     return next((name for name in names if name and isinstance(name, str)), None)
 
 
+def untie_output_layer(lm: Any) -> None:
+    """Give a model of the `hf` backend its own output layer back, if lm-eval put the embedding in its place.
+
+    transformers 5 keeps a checkpoint's own layer even where the config asks for a tied one, as every T5's does.
+    lm-eval ties the two all the same, and the model then writes nonsense.
+    """
+    model = lm.model.get_base_model() if hasattr(lm.model, "get_base_model") else lm.model
+    if not hasattr(model, "all_tied_weights_keys"):
+        return
+    kept_apart = model.get_expanded_tied_weights_keys(all_submodels=True).keys() - model.all_tied_weights_keys.keys()
+    if not kept_apart or (layer := model.get_output_embeddings()).weight is not model.get_input_embeddings().weight:
+        return
+    if not isinstance(lm.pretrained, str):
+        raise FusionbenchError(
+            "lm-eval has replaced the model's output layer by its embedding. Load the model again, and pass it to "
+            "`fusionbench.evaluate`, or give lm-eval its name."
+        )
+    saved = type(model).from_pretrained(lm.pretrained, revision=lm.revision, dtype=model.dtype)
+    layer.weight = saved.get_output_embeddings().to(layer.weight.device).weight
+
+
 def batch_size_of(lm: Any) -> str | None:
     size = getattr(lm, "batch_size", None) or getattr(lm, "_batch_size", None)
     return str(size) if size else None
