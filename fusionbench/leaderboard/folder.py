@@ -20,7 +20,7 @@ OURS = "ours.txt"
 """Each line has the answers' hash and the slug of an entry that the maintainers ran. No entry can say so itself."""
 MAX_ENTRIES = 5000
 MOST_COPIED = 0.05
-"""Rescoring needs every answer whole, so a run with a larger share of copies keeps none."""
+"""Rescoring needs every answer whole, so a run keeps none if a larger share of all its answers are copies."""
 
 _MOST_REFUSALS_SHOWN = 20
 
@@ -182,8 +182,8 @@ def _answers_to_keep(path: Path, entry: Entry, rescorer: Rescorer) -> list[KeptA
         why_not = "its prompts are its own, so nobody else could score it again"
     elif not entry.signed.is_current:
         why_not = "an earlier release scored it. Run `fusionbench score` on it first"
-    elif (entry.copied_rate or 0) > MOST_COPIED:
-        why_not = f"{percent(entry.copied_rate)} of them copy the dataset's recipes, which are not ours to publish"
+    elif (copied := (entry.copied_rate or 0) * entry.valid_rate) > MOST_COPIED:
+        why_not = f"{percent(copied)} of them copy the dataset's recipes, which are not ours to publish"
     elif entry.answers > MAX_ANSWERS:
         why_not = f"it has {entry.answers:,}, and a leaderboard keeps up to {MAX_ANSWERS:,}"
         if path.name == ENTRY and path.with_name(LITE_ENTRY).is_file():

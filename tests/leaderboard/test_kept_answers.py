@@ -178,6 +178,14 @@ def test_answers_that_cannot_be_kept_file_nothing(run, kitchen, tmp_path, monkey
     assert not (tmp_path / "board").exists()
 
 
+def test_one_copy_among_a_few_valid_answers_is_kept(run, kitchen, tmp_path):
+    table = run.generations()
+    table.loc[~run.scores()["copied"].fillna(False) & (table.index % 8 > 0), "text"] = "Soup."
+    weak = kitchen.run(tmp_path / "weak", table, prompts=run.info.prompts)
+    assert weak.entry.copied_rate > 0.1
+    assert "Kept its 48 answers" in command("leaderboard", "add", weak.folder, "--dir", tmp_path, "--keep-answers")
+
+
 def test_the_site_shows_a_models_own_answers_and_no_recipe_of_the_dataset(run, board, kitchen, tmp_path, visit):
     site = tmp_path / "site"
     command("leaderboard", "build", board, "--out", site)
