@@ -186,9 +186,10 @@ def make_boards(entries: Iterable[Entry], ours: Collection[str] = ()) -> list[Bo
 
 
 def weakest_region(entry: Entry) -> str | None:
-    """Return the region of its lowest `fusion_score`, among those with an interval, or None if none stands out."""
+    """Return the region of its lowest `fusion_score`, among those with an interval, or None if no one is lowest."""
     scores = {region: score.value or 0 for region, score in entry.fusion_by_region.items() if score.low is not None}
-    return min(scores, key=scores.__getitem__) if len(set(scores.values())) > 1 else None
+    lowest = [region for region, score in scores.items() if score == min(scores.values())]
+    return lowest[0] if len(lowest) == 1 < len(scores) else None
 
 
 def flags(entry: Entry) -> list[Flag]:

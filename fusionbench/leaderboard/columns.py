@@ -6,7 +6,7 @@ from functools import partial
 from statistics import fmean
 
 from fusionbench.countries import REGIONS
-from fusionbench.formatting import MISSING, bounds, number, percent
+from fusionbench.formatting import MISSING, NumberFormat, bounds, number, percent
 from fusionbench.leaderboard.boards import Board, weakest_region
 from fusionbench.pages.glossary import GLOSSARY
 from fusionbench.runs import Entry
@@ -66,6 +66,11 @@ def label_of(name: str) -> str:
     return GLOSSARY[name].name.removesuffix(" distance") if name in GLOSSARY else name
 
 
+def interval_of(estimate: Estimate, form: NumberFormat = number) -> str:
+    """Return a score's interval, or say that it has none: bare, it would look like the surest of its column."""
+    return "" if estimate.value is None else bounds(estimate, form) or "(no interval)"
+
+
 def _mean(value: float | None) -> TableCell:
     return TableCell(value, number(value, 2))
 
@@ -76,7 +81,7 @@ def _share(share: float | None) -> TableCell:
 
 def _score(name: str, decimals: int, entry: Entry) -> TableCell:
     estimate, form = entry.estimate(name), partial(number, decimals=decimals)
-    return TableCell(estimate.value, form(estimate.value), bounds(estimate, form))
+    return TableCell(estimate.value, form(estimate.value), interval_of(estimate, form))
 
 
 def _weakest(entry: Entry) -> TableCell:

@@ -7,6 +7,7 @@ from tabulate import tabulate
 
 from fusionbench.formatting import MISSING, listed, markdown_text, number, percent, plural, with_interval
 from fusionbench.leaderboard.boards import Board, Row, weakest_region
+from fusionbench.leaderboard.columns import interval_of
 from fusionbench.pages.charts import Dot, SeriesStyle, chart_style, draw_intervals, save_figure
 from fusionbench.pages.naming import short_labels
 from fusionbench.pages.theme import BASELINE_MARKER, COLOURS, GREY, INK
@@ -49,11 +50,11 @@ def _people(board: Board) -> dict[str, Estimate]:
 
 def _cells(row: Row) -> dict[str, str]:
     entry, is_model = row.entry, row.entry.kind == "model"
+    scores = {name: entry.estimate(name) for name in _QUESTIONS}
     return {
         "Rank": row.standing if is_model else "",
         "Model": _MARKDOWN_NAMES[entry.kind].format(markdown_text(row.label)),
-        "fusion_score": with_interval(entry.estimate("fusion_score")),
-        "culture_r": with_interval(entry.estimate("culture_r")),
+        **{name: f"{number(score.value)} {interval_of(score)}".strip() for name, score in scores.items()},
         "cuisine_shift": number(entry.cuisine_shift, 2),
         "dish_kept": number(entry.dish_kept, 2),
         "Valid": percent(entry.valid_rate),
@@ -63,7 +64,7 @@ def _cells(row: Row) -> dict[str, str]:
 
 
 def _remark(row: Row) -> str:
-    said = [*row.entry.notes, *(f"flag: {flag.name}" for flag in row.flags)]
+    said = [*row.entry.notes, *(f"flagged “{flag.name}”" for flag in row.flags)]
     return f"- {markdown_text(row.label)}: {markdown_text('; '.join(said))}."
 
 
@@ -83,5 +84,7 @@ def _drawn(board: Board) -> Figure:
         axes.set(title=_QUESTIONS[score], xlabel=score)
     some = f", the first {MOST_DRAWN} of {len(board.models)} models" if len(board.models) > MOST_DRAWN else ""
     caption = f"{board.title}{some}. Bars are 95% intervals, and the dashed line is people."
+    if any(row.entry.culture_r is not None and row.entry.culture_r_low is None for row in rows):
+        caption += " A hollow dot rests on too few dishes for an interval."
     figure.suptitle(caption, wrap=True, x=0.01, ha="left", color=GREY, fontsize="medium")
     return figure

@@ -118,6 +118,8 @@ def test_an_entry_of_an_earlier_task_version_is_listed_without_a_rank_on_a_board
 def test_the_weakest_region_has_an_interval_and_a_row_of_zeros_has_none():
     assert field()[0].fusion_by_region["Oceania"].value == 0
     assert [weakest_region(field()[place]) for place in (0, 7)] == ["Africa", None]
+    regions = field()[0].fusion_by_region
+    assert weakest_region(field()[0].sealed(fusion_by_region=regions | {"Europe": regions["Africa"]})) is None
 
 
 def flagged(table):

@@ -10,7 +10,7 @@ import pytest
 from fusionbench import FusionbenchError
 from tests.kitchen import command
 from tests.leaderboard.field import built, field, scored
-from tests.runs.made_up import edit, filed, usual
+from tests.runs.made_up import edit, filed, scores, usual
 
 STRANGE = ["<img src=x onerror=alert(1)>", "../../outside", "/etc/name\\..\\CON", '=HYPERLINK("x") | [a](b) $x^$']
 
@@ -65,6 +65,17 @@ def test_show_prints_and_draws_models_and_people_and_lists_probes_only_when_aske
     assert "copied reference" not in printed + drawn
     listed = command("leaderboard", "show", board, "--probes", "--board", boards(site)[1]["board"])
     assert "probe: copied reference" in listed and "Open track" not in listed
+
+
+def test_a_score_that_rests_on_too_few_dishes_for_an_interval_says_so(tmp_path):
+    table = scores(1)
+    table.loc[~table["family"].isin(table["family"].unique()[:4]), "status"] = "too_short"
+    site = built(tmp_path, scored("weak", table=table))
+    printed = command("leaderboard", "show", tmp_path / "board", "--plot", tmp_path / "board.svg")
+    assert re.search(r"\| -?0.\d+ \(no interval\)", printed)
+    assert "A hollow dot rests on" in (tmp_path / "board.svg").read_text()
+    assert "(no interval)" in (site / "index.html").read_text()
+    assert "rests on 4. That is too few" in next(site.glob("models/*.html")).read_text()
 
 
 def test_strange_names_write_nothing_outside_and_stay_text_in_tables(tmp_path):
