@@ -10,7 +10,7 @@ from fusionbench.formatting import percent
 from fusionbench.leaderboard.boards import Board, make_boards
 from fusionbench.leaderboard.kept_answers import MAX_ANSWERS, SUFFIX, KeptAnswer, read_kept, write_kept
 from fusionbench.leaderboard.reproduce import probes_command
-from fusionbench.leaderboard.verify import Rescorer, checked_entry, conflicts
+from fusionbench.leaderboard.verify import Rescorer, checked_entry, conflicts, figures_that_differ
 from fusionbench.runs import Entry, open_run, read_entry, save_entry
 from fusionbench.runs.folder import ENTRY, LITE_ENTRY
 
@@ -168,9 +168,8 @@ def _offers(
 
 
 def _same_result(one: Entry | None, other: Entry) -> bool:
-    """Return whether two entries differ only in what changes when the same answers are scored again."""
-    changing = {"date", "versions", "verification", "checksum"}
-    return one is not None and one.model_dump(exclude=changing) == other.model_dump(exclude=changing)
+    """Return whether `one` is sound, and `other` is what scoring its answers again may give on any processor."""
+    return one is not None and one.checksum == one.content_hash() and not figures_that_differ(one, other)
 
 
 def _answers_to_keep(path: Path, entry: Entry, rescorer: Rescorer) -> list[KeptAnswer] | None:

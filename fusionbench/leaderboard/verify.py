@@ -249,7 +249,7 @@ def _scored_again(
         else:
             asked = entry.asked.keys(dataset, stored_variants(folder))
             fresh = save_and_score(folder, dataset, (rows[among(rows, asked)] for rows in answers), info)
-        if wrong := _figures_that_differ(entry, fresh.entry):
+        if wrong := figures_that_differ(entry, fresh.entry):
             raise FusionbenchError(
                 f"{path} is refused: its generations do not give its figures ({'; '.join(wrong[:3])}; {len(wrong)} in "
                 "all). Score the run with `fusionbench score`, and file it with `leaderboard add --replace`."
@@ -257,7 +257,8 @@ def _scored_again(
         yield fresh
 
 
-def _figures_that_differ(entry: Entry, fresh: Entry) -> list[str]:
+def figures_that_differ(entry: Entry, fresh: Entry) -> list[str]:
+    """Return where two entries differ, in a setting or in a figure, by more than another processor explains."""
     stated, found = (one.model_dump(mode="json", exclude=_NOT_FIGURES) for one in (entry, fresh))
     return [
         difference

@@ -93,6 +93,14 @@ def test_adding_again_changes_nothing_and_another_result_needs_replace(runs, boa
     assert list(checked_entries(board).values()) == [read_entry(runs / "second/entry.json")]
 
 
+def test_a_result_that_differs_by_rounding_is_already_filed(runs, board, tmp_path):
+    command("leaderboard", "add", runs / "first")
+    entry = read_entry(runs / "first/entry.json")
+    save_entry(tmp_path / "again.json", entry.sealed(dish_match=entry.dish_match + 1e-12))
+    assert "already filed" in command("leaderboard", "add", tmp_path / "again.json")
+    assert list(checked_entries(board).values()) == [entry]
+
+
 def test_one_refused_run_files_none(runs, board, kitchen, sample_dataset, tmp_path):
     kitchen.run(tmp_path / "limited", kitchen.answers().head(20))
     info = RunInfo(model="m", dataset=DatasetRef.of(sample_dataset, "sample"))
