@@ -12,10 +12,9 @@ from scipy.stats import binomtest
 
 from fusionbench.tables import read_table
 from fusionbench.text import parse_recipe
-from tests.adaptations import WRITERS
+from tests.adaptations import ROOT, WRITERS
 
 LABELS = Path(__file__).with_suffix(".csv")
-ROOT = Path(__file__).parents[1]
 ANSWERS = [*ROOT.glob("leaderboard/answers/**/*.jsonl.gz"), ROOT / WRITERS["SmolLM2-360M"]]
 
 

@@ -38,9 +38,8 @@ def prompt_keys(
             f"That is {total:,} prompts, and one run may hold {MAX_PROMPTS:,}. Use fewer variants, or the lite task."
         )
     first = one_round["number"].to_numpy() * (variants_per_dish or 1)
-    rounds = np.arange(variants_per_dish or len(ids))[:, None]
-    keys = one_round[CELL].take(np.tile(np.arange(len(one_round)), len(rounds))).reset_index(drop=True)
-    return keys.assign(variant=pd.array(ids, "str").take(((first + rounds) % len(ids)).ravel()))
+    rounds = [one_round.assign(variant=ids[(first + j) % len(ids)])[KEY] for j in range(variants_per_dish or len(ids))]
+    return pd.concat(rounds, ignore_index=True)
 
 
 def has_track(dataset: Dataset, track: str = "open") -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fusionbench.console import warn
 from fusionbench.dataset import Dataset, load_dataset
+from fusionbench.dataset.schema import CELL
 from fusionbench.errors import FusionbenchError
 from fusionbench.files import exclusive
 from fusionbench.metrics import MetricSettings
@@ -182,7 +183,7 @@ def _checked(
     _refuse_overlap(keys.drop_duplicates(), sources)
     if repeats := keys.duplicated(KEY).sum():
         warn(f"{repeats:,} rows repeat a dish, country and variant. All are scored, and share that prompt's weight.")
-    if strays := (~among(keys.assign(variant=""), dataset.cells.assign(variant=""))).sum():
+    if strays := (~among(keys, dataset.cells, CELL)).sum():
         warn(
             f"{strays:,} answers are for a country in which {dataset.name} has no variation of the dish. They count in "
             "the run's own scores, and not in the difference between its culture_r and the humans'."

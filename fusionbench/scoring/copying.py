@@ -35,10 +35,11 @@ class CopyFinder:
         holders = self._lemmas.holders
         common = np.diff(holders.indptr) > max(COMMON_RECIPES, COMMON_SHARE * holders.shape[1])
         self._is_common, self._common_in_recipe = common, holders[common].T.astype(bool).toarray(order="C")
-        self._rare_in_recipe = self._lemmas.sizes - self._common_in_recipe.sum(axis=1)
+        rare_in_recipe = self._lemmas.sizes - self._common_in_recipe.sum(axis=1)
         # No count of shared lemmas exceeds the recipe's own, and a small type counts several times as fast.
-        self._count = np.min_scalar_type(int(self._rare_in_recipe.max(initial=0)))
+        self._count = np.min_scalar_type(int(rare_in_recipe.max(initial=0)))
         self._rare_of_recipes = holders[~common].T.astype(self._count).tocsr()
+        self._half_of_recipe = self._half(rare_in_recipe)
 
     def copied(self, texts: Numbered, own: Ints) -> Bools:
         """Return whether each text is a copy. None is compared with the recipe whose number it has in `own`."""
@@ -64,7 +65,7 @@ class CopyFinder:
         common = has[:, self._is_common].toarray() > 0
         # Rare lemmas come first, because they rule out nearly every recipe.
         by_recipe = self._rare_of_recipes @ has[:, ~self._is_common].T.astype(self._count).toarray(order="C")
-        needed = np.minimum.outer(self._half(self._rare_in_recipe), self._half(sizes - common.sum(axis=1)))
+        needed = np.minimum.outer(self._half_of_recipe, self._half(sizes - common.sum(axis=1)))
         recipe, text = np.divmod(np.flatnonzero(by_recipe >= needed), texts.texts)
         shared = by_recipe[recipe, text] + (common[text] & self._common_in_recipe[recipe]).sum(axis=1)
         ours, theirs = sizes[text], self._lemmas.sizes[recipe]

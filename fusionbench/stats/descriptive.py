@@ -57,8 +57,9 @@ def metric_means(scores: pd.DataFrame, metrics: Sequence[str] = METRICS) -> pd.D
 def pooled_grid(scores: pd.DataFrame) -> pd.DataFrame:
     """Return the papers' plain Pearson over all valid rows, home rows included; NaN where it is undefined."""
     valid, rows = valid_rows(scores), []
-    for metric, y in zip(METRICS, as_floats(valid, METRICS), strict=True):
-        for distance, x in zip(DISTANCES, as_floats(valid, DISTANCES), strict=True):
+    xs, ys = as_floats(valid, DISTANCES), as_floats(valid, METRICS)
+    for metric, y in zip(METRICS, ys, strict=True):
+        for distance, x in zip(DISTANCES, xs, strict=True):
             both = np.column_stack([y, x])[~np.isnan(x) & ~np.isnan(y)]
             defined = len(both) > 2 and (np.ptp(both, axis=0) > 1e-12).all()
             r, p = _pearson(both) if defined else (np.nan, np.nan)
